@@ -4,8 +4,11 @@ from collections.abc import Callable
 from typing import TypeVar, cast
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., object])
+
+index = np.uint64  # in compiled code, an unsigned index is spared the test for a negative one
 
 
 def jit(function: Function) -> Function:

@@ -8,10 +8,10 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from crackgis.jit import jit
+from crackgis.jit import index, jit
 from crackgis.trace.polylines import Ints, Polylines, norm, ranges
 from crackgis.trace.sampling import Bytes, Ribbon
-from crackgis.trace.skeleton import OFF, SET, Skeleton
+from crackgis.trace.skeleton import SET, Skeleton, neighbourhood
 
 WALKED = 2
 PRUNING_ROUNDS = 3
@@ -83,12 +83,12 @@ def _walk(canvas: Bytes, pixels: Ints, ring: Ints, links: Ints) -> tuple[Ints, I
     """Follow every link once: from the nodes first, then around loops that have no node."""
     path = np.empty(4 * len(pixels), np.int64)
     offsets = np.zeros(2 * len(pixels) + 1, np.int64)
-    size = chains = 0
+    size, chains, stride = 0, 0, ring[6]
     for loops in range(2):
         for start in pixels:
-            if canvas[start] == WALKED:
+            if canvas[index(start)] == WALKED:
                 continue
-            around = _neighbourhood(canvas, start, ring)
+            around = neighbourhood(canvas, start, stride)
             if (links[around, 0] == 2) != loops:
                 continue
             for link in range(1, links[around, 0] + 1):
@@ -97,25 +97,17 @@ def _walk(canvas: Bytes, pixels: Ints, ring: Ints, links: Ints) -> tuple[Ints, I
                     continue
                 path[size], path[size + 1] = before, here
                 size += 2
-                code = _neighbourhood(canvas, here, ring)
+                code = neighbourhood(canvas, here, stride)
                 while links[code, 0] == 2 and here != start:
-                    canvas[here] = WALKED
+                    canvas[index(here)] = WALKED
                     one, other = here + ring[links[code, 1]], here + ring[links[code, 2]]
                     before, here = here, one + other - before
-                    path[size] = here
+                    path[index(size)] = here
                     size += 1
-                    code = _neighbourhood(canvas, here, ring)
+                    code = neighbourhood(canvas, here, stride)
                 chains += 1
                 offsets[chains] = size
             canvas[start] = WALKED
     for pixel in pixels:
-        canvas[pixel] = SET
+        canvas[index(pixel)] = SET
     return path[:size], offsets[: chains + 1]
-
-
-@jit
-def _neighbourhood(canvas: Bytes, pixel: int, ring: Ints) -> int:
-    code = 0
-    for k in range(8):
-        code |= (canvas[pixel + ring[k]] != OFF) << k
-    return code

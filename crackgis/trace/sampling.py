@@ -1,6 +1,7 @@
 """Reading the probability and the photograph between pixel centres."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,6 +54,10 @@ class Photograph:
     grey: Bytes
     surveyed: Flags
 
+    @cached_property
+    def is_whole(self) -> bool:
+        return bool(self.surveyed.all())
+
     def is_surveyed(self, xy: Floats) -> Flags:
         height, width = self.surveyed.shape
         x, y = xy[..., 0], xy[..., 1]
@@ -65,7 +70,7 @@ class Photograph:
         `xy` and `normals` are (profiles, points, 2). NaN marks what was not surveyed.
         """
         xy, normals = np.ascontiguousarray(xy), np.ascontiguousarray(normals)
-        totals = _profiles(self.grey, self.surveyed, xy, normals, across)
+        totals = _profiles(self.grey, None if self.is_whole else self.surveyed, xy, normals, across)
         return np.asarray(totals / xy.shape[1])
 
 
@@ -110,7 +115,9 @@ def _march(image: Bytes, level: float, xy: Floats, direction: Floats, limit: int
 
 
 @jit
-def _profiles(grey: Bytes, surveyed: Flags, xy: Floats, normals: Floats, steps: Floats) -> Floats:
+def _profiles(
+    grey: Bytes, surveyed: Flags | None, xy: Floats, normals: Floats, steps: Floats
+) -> Floats:
     count, points, _ = xy.shape
     height, width = grey.shape
     totals = np.zeros((count, len(steps)))
@@ -124,7 +131,9 @@ def _profiles(grey: Bytes, surveyed: Flags, xy: Floats, normals: Floats, steps: 
                     continue
                 (left, right, across), (top, low, down) = _around(x, width), _around(y, height)
                 corners = grey[top, left], grey[top, right], grey[low, left], grey[low, right]
-                seen = surveyed[top, left] & surveyed[top, right]
-                seen &= surveyed[low, left] & surveyed[low, right]
-                totals[i, k] += _mix(*corners, across, down) if seen else np.nan
+                totals[i, k] += _mix(*corners, across, down)
+                if surveyed is not None:
+                    seen = surveyed[top, left] & surveyed[top, right]
+                    if not seen & surveyed[low, left] & surveyed[low, right]:
+                        totals[i, k] = np.nan
     return totals

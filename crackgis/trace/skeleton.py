@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from crackgis.jit import jit
+from crackgis.jit import index, jit
 from crackgis.trace.polylines import Flags, Floats, Ints, norm, ranges
 from crackgis.trace.sampling import Bytes
 
@@ -71,7 +71,7 @@ class Skeleton:
 
     def _thin(self, added: Ints, changed: Ints) -> None:
         pixels = np.concatenate([self.pixels, added])
-        queue = np.empty(len(pixels), np.int64)
+        queue = np.empty(len(pixels) + 1, np.int64)
         queue[: len(changed)] = changed
         _thin(self.canvas, queue, len(changed), self.ring, _removable())
         self.pixels = np.sort(pixels[self.canvas[pixels] != OFF], kind="stable")
@@ -90,9 +90,23 @@ def _removable() -> Flags:
 
 
 @jit
+def neighbourhood(canvas: Bytes, pixel: int, stride: int) -> np.uint64:
+    """A bit for each set neighbour, in the order of `Skeleton.ring`."""
+    code = 0
+    for k, step in enumerate(
+        (1, 1 - stride, -stride, -1 - stride, -1, stride - 1, stride, stride + 1)
+    ):
+        code |= (canvas[index(pixel + step)] != OFF) << k
+    return index(code)
+
+
+@jit
 def _thin(canvas: Bytes, queue: Ints, waiting: int, ring: Ints, removable: Flags) -> None:
-    """Peel from the outside in. A pixel is looked at again only when a neighbour has gone."""
-    doomed = np.empty_like(queue)
+    """Peel from the outside in. A pixel is looked at again only when a neighbour has gone.
+
+    The lists grow by a sum, not a branch: no processor can predict a ragged mask.
+    """
+    doomed, stride = np.empty_like(queue), ring[6]
     for i in range(waiting):
         canvas[queue[i]] = FRESH
     turn = 0
@@ -100,26 +114,21 @@ def _thin(canvas: Bytes, queue: Ints, waiting: int, ring: Ints, removable: Flags
         kept = removed = 0
         for i in range(waiting):
             pixel = queue[i]
-            code = 0
-            for k in range(8):
-                code |= (canvas[pixel + ring[k]] != OFF) << k
-            if removable[turn, code]:
-                doomed[removed] = pixel
-                removed += 1
-            else:
-                canvas[pixel] -= 1
-                queue[kept] = pixel
-                kept += canvas[pixel] != SET
+            goes = removable[turn, neighbourhood(canvas, pixel, stride)]
+            state = canvas[index(pixel)] - (not goes)
+            canvas[index(pixel)] = state
+            doomed[index(removed)] = queue[index(kept)] = pixel
+            removed += goes
+            kept += (not goes) & (state != SET)
         for i in range(removed):
-            canvas[doomed[i]] = OFF
+            canvas[index(doomed[i])] = OFF
         for i in range(removed):
             for k in range(8):
                 pixel = doomed[i] + ring[k]
-                state = canvas[pixel]
-                if state == SET:
-                    queue[kept] = pixel
-                    kept += 1
-                canvas[pixel] = FRESH * (state != OFF)
+                state = canvas[index(pixel)]
+                queue[index(kept)] = pixel
+                kept += state == SET
+                canvas[index(pixel)] = FRESH * (state != OFF)
         waiting, turn = kept, 1 - turn
 
 
@@ -130,12 +139,12 @@ def _fill_holes(canvas: Bytes, pixels: Ints, stride: int, max_area: int) -> Ints
     total = 0
     for pixel in pixels:
         seed = pixel + 1  # a hole's first pixel has set ones to its left and above it
-        if canvas[seed] != OFF or canvas[seed - stride] == OFF:
+        if (canvas[index(seed)] != OFF) | (canvas[index(seed - stride)] == OFF):
             continue
-        run = 1
-        while run < 16 and canvas[seed + run] == OFF and canvas[seed + run - stride] != OFF:
-            run += 1
-        if canvas[seed + run] == OFF:
+        end = seed + 1
+        while end < seed + 16 and canvas[index(end)] == OFF and canvas[index(end - stride)] != OFF:
+            end += 1
+        if canvas[index(end)] == OFF:
             continue
         if total + max_area + 4 > len(filled):
             filled = np.concatenate((filled, filled))
