@@ -85,7 +85,7 @@ def _branches(mesh: Mesh, edges: Ints, network: Ints, total_m: Floats) -> dict[s
     among = np.flatnonzero(count[owner] > 1)
     places = np.column_stack([to_xy(centroid[among]), 1e4 * owner[among]])
     nearest = np.full(len(owner), np.nan)
-    nearest[among] = search_tree(places).query(places, 2)[0][:, 1]
+    nearest[among] = search_tree(places).query(places, [2], workers=-1)[0][:, 0]
     return {
         "branch_count": count,
         "even_branch_count": total_m**2 / np.bincount(owner, length**2),

@@ -65,8 +65,8 @@ def _following(origin: Ints, target: Ints, bearing: Floats) -> Ints:
     edges = len(origin) // 2
     side = np.arange(2 * edges)
     # Edges between the same two nodes lie in opposite order at their two ends.
-    stacking = np.where(origin < target, 1, -1) * (side % edges)
-    order = np.lexsort((stacking, bearing, origin))
+    stacked = np.argsort(np.where(origin < target, 1, -1) * (side % edges), kind="stable")
+    order = stacked[np.argsort((origin + 1j * bearing)[stacked], kind="stable")]
     first = np.flatnonzero(np.diff(origin[order], prepend=-1))
     previous = side - 1
     previous[first] = np.append(first[1:], 2 * edges) - 1

@@ -116,12 +116,21 @@ def _snapped(points: NDArray[Any]) -> Points:
     return np.asarray(np.round(points / SAME_POINT_M) * SAME_POINT_M + 0j)
 
 
+def _is_shared(points: Points) -> Flags:
+    """Whether each point occurs again. Sorting one number a point rules out nearly all quickly."""
+    digest = points.real + np.pi * points.imag
+    ordered = np.sort(digest)
+    shared = pd.Series(digest).isin(ordered[1:][ordered[1:] == ordered[:-1]]).to_numpy(copy=True)
+    shared[shared] = pd.Series(points[shared]).duplicated(keep=False)
+    return np.asarray(shared)
+
+
 def _even_stops(lines: Polylines, step_m: float) -> _Stops:
     """A stop at every end and shared vertex, and evenly at most a step apart between them."""
     vertices = lines.xy[:, 0] + 1j * lines.xy[:, 1]
     is_last = np.zeros(len(vertices), bool)
     is_last[lines.last] = True
-    is_anchor = pd.Index(vertices).duplicated(keep=False) | is_last
+    is_anchor = _is_shared(vertices) | is_last
     is_anchor[lines.first] = True
     anchor = np.flatnonzero(is_anchor)
     place = lines.travelled[anchor]
@@ -145,7 +154,7 @@ def _links(mesh: Mesh, lengths: Floats) -> Polylines:
         np.maximum(REACH_SHARE * lengths[line], DASH_REACH_M * is_dash), least, greatest
     )
     _, near = search_tree(to_xy(mesh.nodes)).query(
-        to_xy(mesh.nodes[end]), LINK_CANDIDATES, distance_upper_bound=greatest
+        to_xy(mesh.nodes[end]), LINK_CANDIDATES, distance_upper_bound=greatest, workers=-1
     )
     near = np.where(near < len(mesh.nodes), near, end[:, None])
     toward = mesh.nodes[near] - mesh.nodes[end, None]

@@ -9,7 +9,7 @@ import shapely
 
 from crackgis.outputs.edits.model import Edits, EditsChangedError
 from crackgis.outputs.edits.read import find_edits
-from crackgis.outputs.edits.store import Written, load_rows, save_baseline, save_edits
+from crackgis.outputs.edits.store import save_baseline, save_edits
 from crackgis.outputs.gpkg.database import set_fact, writing
 from crackgis.outputs.gpkg.table import Table
 from crackgis.outputs.layers import LayerWriter, layer_writer, plain_values
@@ -69,16 +69,5 @@ def _write_cracks(writer: LayerWriter, cracks: pd.DataFrame, edits: Edits) -> No
     columns = {f: [own.get(number or 0, {}).get(f) for number in edit_ids] for f in own_fields}
     layer = surface_layer("cracks", cracks.filter([*FIELDS["cracks"], "geometry"]))
     table, fids = writer.write(layer, own_columns=columns)
-
-    # Read back, so that the baseline holds each value just as SQLite has stored it.
-    edit_of = dict(zip(fids.tolist(), edit_ids, strict=True))
-    drawn = {edit.edit_id for edit in edits.items if edit.action == "drawn"}
-    save_baseline(
-        writer.database,
-        (
-            Written(
-                row.fid, row.wkb or b"", edit_of[row.fid], edit_of[row.fid] in drawn, row.verdict
-            )
-            for row in load_rows(table)
-        ),
-    )
+    edit_of = {fid: edit for fid, edit in zip(fids.tolist(), edit_ids, strict=True) if edit}
+    save_baseline(table, edit_of, {edit.edit_id for edit in edits.items if edit.action == "drawn"})

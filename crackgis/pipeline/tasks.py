@@ -80,7 +80,7 @@ def mend_block(job: Job, block: Box, watch: Stopwatch) -> None:
         boxes = [block, *job.plan.upstream(block)]
         own, *upstream = (_rim(job, box) for box in boxes)
         for strip, probability in mend(job.plan, block, own, upstream):
-            job.store.patch("probability", strip, probability * job.store.read("surveyed", strip))
+            job.store.patch("probability", strip, probability)
         job.mended.file(block).touch()
 
 

@@ -104,7 +104,8 @@ def _find_paths(pieces: TileLines, node: Ints, kept: Flags) -> _Paths:
     heading = pieces.heading[arms]
     partner = pair_arms(node[arms], heading, pieces.radius_px[arms], pieces.stub[arms // 2])
     # Open cracks first; what is left is closed loops, which start at a true node if they have one.
-    starts = np.lexsort((*heading.T, node[arms], pieces.at_seam[arms], partner >= 0))
+    rank = (2 * (partner >= 0) + pieces.at_seam[arms]) * len(node) + node[arms]
+    starts = np.argsort(rank + 1j * (heading[:, 1] + 1e-9 * heading[:, 0]), kind="stable")
     entered, offsets = follow(partner, starts)
     return _Paths(arms[entered], offsets)
 

@@ -4,7 +4,7 @@ The layer `edits` holds every edit as it was made. The hidden baseline holds the
 crackgis last wrote it, so that whatever differs from it is known to be the inspector's work.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from crackgis.outputs.edits.model import (
     invalid,
 )
 from crackgis.outputs.gpkg import blobs
-from crackgis.outputs.gpkg.database import Database, has_table
+from crackgis.outputs.gpkg.database import Database, has_table, quoted
 from crackgis.outputs.gpkg.table import Shapes, Table
 from crackgis.outputs.layers import LayerWriter
 from crackgis.outputs.own_fields import pack
@@ -85,11 +85,20 @@ def load_baseline(database: Database) -> list[Written]:
     ]
 
 
-def save_baseline(database: Database, rows: Iterable[Written]) -> None:
-    names: Sequence[str] = [*Written._fields[1:-1], *Verdict._fields]
+def save_baseline(cracks: Table, edit_of: Mapping[int, int], drawn: Collection[int]) -> None:
+    """Copy the layer as it was just written, with each value as SQLite has stored it."""
+    database, names = cracks.database, [*Written._fields[1:-1], *Verdict._fields]
     database.execute(f"DROP TABLE IF EXISTS {_BASELINE}")
     database.execute(f"CREATE TABLE {_BASELINE} (fid INTEGER PRIMARY KEY, {', '.join(names)})")
-    database.executemany(
-        f"INSERT INTO {_BASELINE} VALUES (?{', ?' * len(names)})",
-        ((*row[:-1], *row.verdict) for row in rows),
+    wkb = f"coalesce(substr({quoted(cracks.shape or '')}, {blobs.HEADER_BYTES + 1}), x'')"
+    database.execute(
+        f"INSERT INTO {_BASELINE} SELECT {quoted(cracks.key)}, {wkb}, NULL, 0, "
+        f"{', '.join(REVIEW_FIELDS)}, NULL FROM {quoted(cracks.name)}"
     )
+    database.executemany(
+        f"UPDATE {_BASELINE} SET edit_id = ?, is_drawn = ? WHERE fid = ?",
+        ((edit_id, edit_id in drawn, fid) for fid, edit_id in edit_of.items()),
+    )
+    if cracks.own_fields:
+        own = [(row.verdict.own_fields, row.fid) for row in load_rows(cracks)]
+        database.executemany(f"UPDATE {_BASELINE} SET own_fields = ? WHERE fid = ?", own)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 _HEADER = [("magic", "S3"), ("flags", "u1"), ("srs_id", "<i4")]
 _LITTLE_ENDIAN, _HAS_ENVELOPE = 1, 2
 _ENVELOPE_BYTES = (0, 32, 48, 48, 64)
+HEADER_BYTES = 8 + _ENVELOPE_BYTES[1]  # of what `encode` writes
 
 
 def encode(geometries: NDArray[Any], srs_id: int) -> list[bytes | None]:

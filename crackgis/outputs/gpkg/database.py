@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from crackgis.outputs.tables import FORMAT_KEY, FORMAT_VERSION
 Database = sqlite3.Connection
 
 LOCK_WAIT_S = 30.0
+MOST_VALUES = 999  # in one statement, for any SQLite
 NOW = "strftime('%Y-%m-%dT%H:%M:%fZ','now')"
 _FACTS = "crackgis_facts"
 _APPLICATION_ID = int.from_bytes(b"GPKG")
@@ -141,6 +142,18 @@ def register_crs(database: Database, text: str) -> int:
         (crs.name, srs_id, organization, definition),
     )
     return srs_id
+
+
+def insert(database: Database, into: str, slots: list[str], columns: list[Sequence[Any]]) -> None:
+    """Many rows to a statement, which takes half the time of one each."""
+    values: list[Any] = [None] * (len(columns[0]) * len(columns))
+    for place, column in enumerate(columns):
+        values[place :: len(columns)] = column
+    row, size = f"({', '.join(slots)})", max(MOST_VALUES // len(columns), 1) * len(columns)
+    for start in range(0, len(values), size):
+        some = values[start : start + size]
+        rows = ", ".join([row] * (len(some) // len(columns)))
+        database.execute(f"INSERT INTO {into} VALUES {rows}", some)
 
 
 def has_table(database: Database, name: str) -> bool:

@@ -5,7 +5,7 @@ import sqlite3
 
 import numpy as np
 
-from crackgis.outputs.gpkg.database import Database, has_table, quoted
+from crackgis.outputs.gpkg.database import Database, has_table, insert, quoted
 from crackgis.trace.polylines import Floats, Ints
 
 _CELL = np.dtype([("id", ">i8"), ("box", ">f4", 4)])  # box: min x, max x, min y, max y
@@ -69,10 +69,8 @@ def _pack(database: Database, index: str, fids: Ints, boxes: Floats) -> None:
             zip(numbers.tolist(), data, strict=True),
         )
         by_id = np.argsort(ids)
-        database.executemany(
-            f"INSERT INTO {parents if depth else leaves} VALUES (?, ?)",
-            zip(ids[by_id].tolist(), numbers[by_id // capacity].tolist(), strict=True),
-        )
+        holders = [ids[by_id].tolist(), numbers[by_id // capacity].tolist()]
+        insert(database, parents if depth else leaves, ["?", "?"], holders)
         if is_root:
             return
         lows, highs = np.minimum.reduceat(boxes, starts), np.maximum.reduceat(boxes, starts)

@@ -10,7 +10,15 @@ from numpy.typing import NDArray
 
 from crackgis.errors import CrackgisError
 from crackgis.outputs.gpkg import blobs, spatial_index
-from crackgis.outputs.gpkg.database import NOW, Database, get_fact, has_table, quoted, set_fact
+from crackgis.outputs.gpkg.database import (
+    NOW,
+    Database,
+    get_fact,
+    has_table,
+    insert,
+    quoted,
+    set_fact,
+)
 from crackgis.trace.polylines import Floats, Ints
 
 
@@ -105,13 +113,10 @@ class Table:
         if self.shape and shapes:
             columns[self.shape] = shapes.blobs
             spatial_index.suspend(self.database, self.name, self.shape)
-        slots = (f"coalesce(?, {self.defaults[c]})" if c in self.defaults else "?" for c in columns)
+        slots = [f"coalesce(?, {self.defaults[c]})" if c in self.defaults else "?" for c in columns]
         self.database.execute(f"DELETE FROM {quoted(self.name)}")
-        self.database.executemany(
-            f"INSERT INTO {quoted(self.name)} ({', '.join(map(quoted, columns))}) "
-            f"VALUES ({', '.join(slots)})",
-            zip(*columns.values(), strict=True),
-        )
+        into = f"{quoted(self.name)} ({', '.join(map(quoted, columns))})"
+        insert(self.database, into, slots, [*columns.values()])
         query = f"UPDATE gpkg_contents SET last_change = {NOW} WHERE table_name = ?"
         self.database.execute(query, (self.name,))
         if self.shape and shapes:
