@@ -84,7 +84,7 @@ class _Stops:
         return _Stops(line[order], along[order], np.concatenate([self.point, other.point])[order])
 
     def to_mesh(self, crack_lines: int, step_m: float) -> Mesh:
-        node, nodes = pd.factorize(self.point)
+        node, nodes = _numbered(self.point)
         at = self.edges
         line = self.line[at]
         length = np.where(line < crack_lines, np.maximum(np.diff(self.along)[at], SAME_POINT_M), 0)
@@ -123,6 +123,14 @@ def _is_shared(points: Points) -> Flags:
     shared = pd.Series(digest).isin(ordered[1:][ordered[1:] == ordered[:-1]]).to_numpy(copy=True)
     shared[shared] = pd.Series(points[shared]).duplicated(keep=False)
     return np.asarray(shared)
+
+
+def _numbered(points: Points) -> tuple[Ints, Points]:
+    """As `pd.factorize`, which is slow on complex numbers, but hashing only the shared ones."""
+    first, shared = np.arange(len(points)), np.flatnonzero(_is_shared(points))
+    first[shared] = pd.Series(shared).groupby(points[shared], sort=False).transform("first")
+    is_first = first == np.arange(len(points))
+    return (np.cumsum(is_first) - 1)[first], points[is_first]
 
 
 def _even_stops(lines: Polylines, step_m: float) -> _Stops:

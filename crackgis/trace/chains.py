@@ -57,7 +57,7 @@ def _spur_pixels(chains: Chains, ribbon: Ribbon) -> Ints:
     lines, degree = chains.lines, chains.degree
     roots = np.flatnonzero((degree > 2) & (degree[np.arange(len(degree)) ^ 1] == 1))
     root, tip = lines.xy[lines.ends[roots]], lines.xy[lines.ends[roots ^ 1]]
-    reach = np.maximum(norm(tip - root), 0.7 * lines.lengths[roots // 2])
+    reach = np.maximum(norm(tip - root), 0.7 * lines.take(roots // 2).lengths)
     roots = roots[reach + ribbon.radius(tip) < SPUR_PX + SPUR_RADII * ribbon.radius(root)]
     chain = roots // 2
     return chains.pixels[ranges(lines.first[chain] + 1 - roots % 2, lines.counts[chain] - 1)]

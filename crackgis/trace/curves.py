@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from crackgis.jit import jit
-from crackgis.trace.polylines import Flags, Floats, Ints, Polylines, perpendicular, unit
+from crackgis.jit import index, jit
+from crackgis.trace.polylines import Flags, Floats, Ints, Polylines
 from crackgis.trace.sampling import Ribbon
 
 # Smoothing reaches this many vertices to each side, and further on a wide, ragged mask.
@@ -13,16 +13,13 @@ SIMPLIFY_PX = 0.15
 
 def normals(lines: Polylines, vertex: Ints, span: int = 3) -> Floats:
     """Unit vectors across the lines at some vertices."""
-    ahead, behind = (lines.xy.take(lines.step(vertex, k), axis=0) for k in (span, -span))
-    return perpendicular(unit(ahead - behind))
+    found = _normals(lines.xy, lines.offsets, lines.line_of_vertex, vertex.ravel(), span)
+    return found.reshape(*vertex.shape, 2)
 
 
 def running_mean(lines: Polylines, values: Floats, span: int) -> Floats:
     """The mean of a value over `span` vertices to each side, within each line."""
-    vertex = np.arange(len(values))
-    low, high = lines.step(vertex, -span), lines.step(vertex, span) + 1
-    total = np.concatenate([[0], np.cumsum(values)])
-    return np.asarray((total[high] - total[low]) / (high - low))
+    return _running_mean(values, lines.offsets, span)
 
 
 def centre(lines: Polylines, ribbon: Ribbon) -> tuple[Polylines, Floats]:
@@ -61,6 +58,29 @@ def needed_vertices(xy: Floats, ends: Ints) -> Flags:
 
 
 @jit
+def _normals(xy: Floats, offsets: Ints, line: Ints, vertex: Ints, span: int) -> Floats:
+    across = np.empty((len(vertex), 2))
+    for i, at in enumerate(vertex):
+        behind, ahead = max(at - span, offsets[line[at]]), min(at + span, offsets[line[at] + 1] - 1)
+        dx, dy = xy[ahead, 0] - xy[behind, 0], xy[ahead, 1] - xy[behind, 1]
+        length = max(np.sqrt(dx * dx + dy * dy), 1e-12)
+        across[i, 0], across[i, 1] = -dy / length, dx / length
+    return across
+
+
+@jit
+def _running_mean(values: Floats, offsets: Ints, span: int) -> Floats:
+    totals, means = np.zeros(len(values) + 1), np.empty(len(values))
+    for i, value in enumerate(values):
+        totals[i + 1] = totals[i] + value
+    for line in range(len(offsets) - 1):
+        for i in range(offsets[line], offsets[line + 1]):
+            low, high = max(i - span, offsets[line]), min(i + span + 1, offsets[line + 1])
+            means[i] = (totals[high] - totals[low]) / (high - low)
+    return means
+
+
+@jit
 def _smooth(xy: Floats, offsets: Ints, reach: Floats) -> Floats:
     smoothed = xy.copy()
     for line in range(len(offsets) - 1):
@@ -69,14 +89,15 @@ def _smooth(xy: Floats, offsets: Ints, reach: Floats) -> Floats:
             span = min(reach[i], last - first + 0.0)
             scale = 1 / (span * span)
             x, y, total = xy[i, 0], xy[i, 1], 1.0
+            is_clear = first + span <= i <= last - span
             for k in range(1, int(span) + 1):
                 u = k * k * scale
                 weight = (1 - u) * (1 - u) * (1 - 3 * u)
                 total += 2 * weight
                 for j in (i - k, i + k):
-                    if first <= j <= last:
-                        x += weight * xy[j, 0]
-                        y += weight * xy[j, 1]
+                    if is_clear or first <= j <= last:
+                        x += weight * xy[index(j), 0]
+                        y += weight * xy[index(j), 1]
                     else:  # beyond an end, the line turned half round about that end
                         end = first if j < first else last
                         x += weight * (2 * xy[end, 0] - xy[2 * end - j, 0])

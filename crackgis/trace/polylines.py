@@ -88,10 +88,11 @@ class Polylines:
     @cached_property
     def travelled(self) -> Floats:
         """Distance to each vertex along all the lines in turn, with a gap of 1 between two."""
-        steps = np.zeros(len(self.xy))
-        steps[1:] = norm(np.diff(self.xy, axis=0))
+        steps, squares = np.zeros(len(self.xy)), np.diff(self.xy, axis=0)
+        squares *= squares
+        np.add(squares[:, 0], squares[:, 1], out=steps[1:])
         steps[self.first] = 1
-        return np.cumsum(steps)
+        return np.cumsum(np.sqrt(steps, out=steps), out=steps)
 
     @cached_property
     def lengths(self) -> Floats:

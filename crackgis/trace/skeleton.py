@@ -36,8 +36,8 @@ class Skeleton:
 
     def xy(self, pixels: Ints) -> Floats:
         """The centres of some pixels, in the frame of the probability array."""
-        rows, columns = np.divmod(pixels, self.stride)
-        return np.stack([columns - 0.5, rows - 0.5], axis=-1)
+        rows = pixels // self.stride
+        return np.stack([pixels - rows * self.stride - 0.5, rows - 0.5], axis=-1)
 
     def pixel_at(self, xy: Floats) -> Ints:
         cell = np.floor(xy).astype(np.int64) + 1
