@@ -7,14 +7,12 @@ import pandas as pd
 
 from crackgis.condition.by_area import count_area
 from crackgis.condition.by_length import count_length
+from crackgis.condition.columns import RANGES, SHARES
 from crackgis.condition.face import Count, Face
 from crackgis.condition.flags import Tally
 from crackgis.condition.standard import AREA_UNITS, Standard
 from crackgis.hfs import TYPES
 
-STATES = ("cs1", "cs2", "cs3", "cs4")
-SHARES = (*STATES, "unresolved", "not_surveyed")  # these add up to `quantity`
-RANGES = tuple(f"{state}_{bound}" for state in STATES[:3] for bound in ("min", "max"))
 LENGTHS = ("crack_length_m", *(f"{kind}_m" for kind in TYPES))
 COLUMNS = {
     "component_id": "string",

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from crackgis.condition.columns import SHARES
 from crackgis.pipeline.record import Record
 
-# Not taken from `condition`, whose imports a run with nothing to do should not wait for.
-STATES = ["cs1", "cs2", "cs3", "cs4", "unresolved", "not_surveyed"]
-MEMBER_COLUMNS = ["component_id", "element", "unit", "quantity", *STATES, "remark"]
+MEMBER_COLUMNS = ["component_id", "element", "unit", "quantity", *SHARES, "remark"]
 MOST_ROWS = 12
 
 

@@ -10,7 +10,7 @@ from shapely import affinity
 
 from crackgis.condition.assign import cut_by_component
 from crackgis.condition.axis import choose_axis
-from crackgis.condition.quantities import SHARES
+from crackgis.condition.columns import SHARES
 from crackgis.condition.standard import FOOT, load_standard
 from crackgis.condition.surface import rate_surface
 from crackgis.trace.parts import whole_parts

@@ -8,8 +8,8 @@ import shapely
 from pytest import approx
 
 from crackgis.condition.alignment import Alignment
+from crackgis.condition.columns import SHARES
 from crackgis.condition.members import roll_up
-from crackgis.condition.quantities import SHARES
 from crackgis.condition.rays import RayCaster
 from crackgis.condition.standard import FOOT
 from tests.condition.sketch import AASHTO, Crack, grid, rate

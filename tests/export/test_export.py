@@ -17,7 +17,7 @@ from pytest import approx
 
 import crackgis
 from crackgis.cli import main
-from crackgis.condition.quantities import SHARES
+from crackgis.condition.columns import SHARES
 from crackgis.outputs.export import cog, lines
 from crackgis.outputs.export.dxf import write_dxf
 from crackgis.raster.grid import Grid

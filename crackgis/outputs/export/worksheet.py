@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from crackgis.condition.quantities import SHARES
+from crackgis.condition.columns import SHARES
 from crackgis.condition.standard import Standard
 
 WORST_FIRST = ("cs4", "cs3", "cs2", "unresolved", "not_surveyed", "cs1")

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from crackgis import __version__
 from crackgis.atomic import write_whole
-from crackgis.condition.quantities import SHARES
+from crackgis.condition.columns import SHARES
 from crackgis.outputs import palette
 from crackgis.outputs.files import check_ours
 from crackgis.outputs.overview import Overview

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from crackgis.condition.columns import RANGES, SHARES
 from crackgis.condition.measures import governing_width
-from crackgis.condition.quantities import RANGES, SHARES
 from crackgis.outputs.palette import TYPE_COLOURS
 from crackgis.outputs.tables import REVIEWS, SurfaceResult
 
