@@ -35,30 +35,26 @@ def backdrop_crs(grid: Grid) -> str | None:
 
 def write_overview(path: Path, overview: Overview, grid: Grid) -> None:
     """A cloud-optimised GeoTIFF in JPEG, transparent where nothing was surveyed."""
-    import rasterio
+    import rasterio.shutil
 
     check_ours(path)
     height, width = overview.surveyed.shape
     transform = compose(grid.transform, Affine.scale(overview.factor))
+    layout = {"height": height, "width": width, "count": 4, "dtype": "uint8"}
     with (
         replacing(path) as draft,
         rasterio.Env(GDAL_PAM_ENABLED="NO"),
         rasterio.open(
-            draft,
-            "w",
-            driver="COG",
-            height=height,
-            width=width,
-            count=4,
-            dtype="uint8",
-            crs=backdrop_crs(grid),
-            transform=transform,
-            compress="JPEG",
-            quality=85,
-            overview_resampling="AVERAGE",
-        ) as cog,
+            "", "w+", "MEM", crs=backdrop_crs(grid), transform=transform, **layout
+        ) as image,
     ):
-        cog.colorinterp = [rasterio.enums.ColorInterp[c] for c in ("red", "green", "blue", "alpha")]
-        cog.write(overview.rgb, [1, 2, 3])
-        cog.write(overview.surveyed * np.uint8(255), 4)
-        cog.update_tags(**{FORMAT_KEY: FORMAT_VERSION})
+        image.colorinterp = [
+            rasterio.enums.ColorInterp[c] for c in ("red", "green", "blue", "alpha")
+        ]
+        image.write(overview.rgb, [1, 2, 3])
+        image.write(overview.surveyed * np.uint8(255), 4)
+        image.update_tags(**{FORMAT_KEY: FORMAT_VERSION})
+        # Unlike writing a COG directly, a copy lets other threads run.
+        rasterio.shutil.copy(
+            image, draft, "COG", compress="JPEG", quality=85, overview_resampling="AVERAGE"
+        )

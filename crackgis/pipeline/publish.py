@@ -1,6 +1,7 @@
 """Writing a survey's results, so that the earlier ones stay whole until the new ones are."""
 
 import shutil
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -34,13 +35,16 @@ def publish(
     staging = output / WORK / ".staging"
     shutil.rmtree(staging, ignore_errors=True)
     staging.mkdir()
-    with watch("report"):
-        write_members(staging / MEMBERS, members)
-        _write_pictures(staging, surfaces, members, facts)
+    with ThreadPoolExecutor(1) as background:
+        backdrops = background.submit(_write_backdrops, staging, jobs)
+        with watch("report"):
+            write_members(staging / MEMBERS, members)
+            _write_report(staging, surfaces, members, facts)
+        with watch("write"):
+            for job in jobs:
+                job.store.finish(job.grid, job.key)
+            _write_geopackages(surfaces, backdrops)
     with watch("write"):
-        for job in jobs:
-            job.store.finish(job.grid, job.key)
-        _write_geopackages(surfaces)
         for job in jobs:
             _move_store(job)
         moved = [file.replace(output / file.name).name for file in sorted(staging.iterdir())]
@@ -50,7 +54,7 @@ def publish(
     return [*own, *moved, project.name]
 
 
-def _write_pictures(
+def _write_report(
     folder: Path, surfaces: list[Assessed], members: pd.DataFrame, facts: SurveyFacts
 ) -> None:
     jobs = {surface.job.name: surface.job for surface in surfaces}
@@ -61,18 +65,24 @@ def _write_pictures(
         for name, boxes in crop_boxes(results).items()
     }
     write_report(folder / REPORT, facts, results, members, crops, overviews)
-    for name, job in jobs.items():
+
+
+def _write_backdrops(folder: Path, jobs: list[Job]) -> None:
+    """For the orthomosaics that QGIS cannot show."""
+    overviews = Overviews(jobs)
+    for job in jobs:
         if job.orthomosaic.gdal_path is None:
-            write_overview(overview_path(folder, name), overviews[name], job.grid)
+            write_overview(overview_path(folder, job.name), overviews[job.name], job.grid)
 
 
-def _write_geopackages(surfaces: list[Assessed]) -> None:
-    """None is committed until all have been written."""
+def _write_geopackages(surfaces: list[Assessed], backdrops: Future[None]) -> None:
+    """None is committed until all have been written, and the backdrops too."""
     for first in range(0, len(surfaces), MOST_OPEN_FILES):
         with ExitStack() as transactions:
             for surface in surfaces[first : first + MOST_OPEN_FILES]:
                 path = _geopackage(surface.job)
                 transactions.enter_context(writing_surface(path, surface.result, surface.edits))
+            backdrops.result()
 
 
 def _move_store(job: Job) -> None:
