@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from crackgis import __version__
+from crackgis import __version__, memory
 from crackgis.errors import CrackgisError
 
 INTERRUPTED = 130  # as a shell reports Ctrl-C
@@ -54,7 +54,6 @@ def main() -> None:
     Your own survey:  crackgis init deck.tif
                       crackgis run survey.yaml
     """
-    # Searching the libraries' objects for garbage, as they load and again at exit, would take a
-    # quarter of a short command's time.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    memory.collect_rarely()
+    memory.reuse_freed_pages()
+    atexit.register(gc.freeze)  # a last search for garbage would only delay the exit

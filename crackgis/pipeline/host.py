@@ -15,10 +15,12 @@ import threading
 from dataclasses import dataclass
 from typing import Any
 
+from crackgis import memory
+
 LISTENING = "crackgis scheduler at "
 LOOPBACK = "127.0.0.1"
 LONGEST_SCRATCH = 70  # the fork server's socket goes there, and its path must be short
-TASKS = "crackgis.pipeline.tasks"
+PRELOAD = "crackgis.pipeline.preload"
 DASK_CONFIG = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
@@ -28,16 +30,10 @@ DASK_CONFIG = {
     "distributed.admin.tick.cycle": "10s",
     "distributed.admin.system-monitor.interval": "10s",
     "distributed.scheduler.active-memory-manager.start": False,
-    "distributed.worker.preload": [TASKS],
+    "distributed.worker.preload": [PRELOAD],
 }
-ENVIRONMENT = {
-    # Each worker has one core.
-    **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"),
-    # Every task allocates the same large arrays. Dask's default hands them back to the system each
-    # time, and faulting the pages in again costs more than filling them.
-    "MALLOC_TRIM_THRESHOLD_": str(2**30),
-    "MALLOC_MMAP_MAX_": "0",
-}
+# Each worker has one core.
+ENVIRONMENT = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
 @dataclass(frozen=True)
@@ -57,7 +53,7 @@ def _start_method(layout: Layout, scratch: str) -> str:
         return "spawn"
     from multiprocessing import forkserver
 
-    forkserver.set_forkserver_preload([TASKS])
+    forkserver.set_forkserver_preload([PRELOAD])
     forkserver.ensure_running()
     import distributed.utils
 
@@ -128,6 +124,7 @@ def _end_with_caller(scratch: str) -> None:
 
 
 def main() -> None:
+    memory.collect_rarely()
     layout = Layout(**json.loads(sys.argv[1]))
     tempfile.tempdir = scratch = sys.argv[2]
     _end_with_caller(scratch)

@@ -111,7 +111,7 @@ def _run(survey: Survey, workers: Workers) -> Run:
 def _work(
     survey: Survey, rasters: Rasters, jobs: list[Job], workers: Workers, watch: Stopwatch
 ) -> Record:
-    start_workers(jobs, workers)
+    graph = start_workers(jobs, workers)
     with watch("validate"):  # while the workers start
         from crackgis.pipeline.assess import check_edits
         from crackgis.pipeline.conclude import conclude
@@ -123,7 +123,7 @@ def _work(
     for warning in warnings:
         workers.reporter.say(f"Note: {warning}")
     with watch("rasters"):
-        work = process_rasters(jobs, workers)
+        work = process_rasters(jobs, graph, workers)
         workers.release()
     for job in jobs:
         if job.current_key() != job.key:

@@ -34,12 +34,11 @@ def start_workers(jobs: list[Job], workers: Workers) -> Graph:
     return graph
 
 
-def process_rasters(jobs: list[Job], workers: Workers) -> RasterWork:
-    """Segment, mend and trace whatever of `jobs` is not yet done. They come from `resume`."""
-    graph, watch = start_workers(jobs, workers), Stopwatch()
+def process_rasters(jobs: list[Job], graph: Graph, workers: Workers) -> RasterWork:
+    """Segment, mend and trace what `start_workers` found left to do."""
     if not graph:
         return RasterWork()
-    networked = _needing_network(jobs, graph)
+    networked, watch = _needing_network(jobs, graph), Stopwatch()
     if networked and workers.is_local and (card := networked[0].card):
         prepare(card, workers.device, networked[0].plan.window)
     try:

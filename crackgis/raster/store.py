@@ -122,7 +122,7 @@ class Store:
 
     def _file(self, name: str, square: Box) -> Path:
         row, column = square.top // self.chunk, square.left // self.chunk
-        return self.path / name / "c" / str(row) / str(column)
+        return self.path / f"{name}/c/{row}/{column}"
 
     def _load(self, name: str, square: Box) -> NDArray[Any] | None:
         file = self._file(name, square)
@@ -139,15 +139,13 @@ class Store:
             ) from error
 
     def _save(self, name: str, square: Box, chunk: NDArray[Any]) -> None:
-        file, values = self._file(name, square), chunk.view(np.uint8)
+        file, values = self._file(name, square), np.ascontiguousarray(chunk).view(np.uint8)
         if not (highest := values.max()):
             file.unlink(missing_ok=True)
             return
         file.parent.mkdir(parents=True, exist_ok=True)
         ones = highest == 1 and values.min() == 1
-        write_whole(
-            file, _all_ones(self.chunk) if ones else CODEC.encode(np.ascontiguousarray(values))
-        )
+        write_whole(file, _all_ones(self.chunk) if ones else CODEC.encode(values))
 
 
 @cache

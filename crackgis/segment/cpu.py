@@ -22,11 +22,13 @@ class CpuSegmenter:
         footprint = plan.footprint(block)
         request = self._graph.create_infer_request()
         pixels, levels = request.get_input_tensor().data[0], request.get_output_tensor(0).data[0, 0]
-        sums = np.zeros(footprint.shape, np.int16)
+        sums, is_whole = np.zeros(footprint.shape, np.int16), surveyed.all()
+        down = {top: plan.taper(top, plan.height) * np.float32(PARTS) for top in plan.tops(block)}
+        across = {left: plan.taper(left, plan.width) for left in plan.lefts(block)}
         for window in plan.windows(block):
             where = (window & footprint).within(footprint)
             seen = surveyed[where]
-            if seen.shape == window.shape and seen.all():
+            if seen.shape == window.shape and (is_whole or seen.all()):
                 pixels[...] = rgb[:, *where]
                 request.infer(share_outputs=True)
             elif seen.any():
@@ -35,8 +37,8 @@ class CpuSegmenter:
                 levels[: seen.shape[0], : seen.shape[1]] *= seen
             else:
                 continue
-            down, across = plan.taper(window.top, plan.height), plan.taper(window.left, plan.width)
-            _add(sums, where[0].start, where[1].start, levels, down * np.float32(PARTS), across)
+            top, left = where[0].start, where[1].start
+            _add(sums, top, left, levels, down[window.top], across[window.left])
         rim = Rim.collect(plan, block, lambda strip: sums[strip.within(footprint)])
         probability = np.empty(block.shape, np.uint8)
         _round_to_levels(sums, probability)
