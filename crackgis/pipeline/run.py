@@ -17,6 +17,7 @@ from crackgis.pipeline.opening import Rasters, open_rasters
 from crackgis.pipeline.progress import Reporter
 from crackgis.pipeline.record import (
     Record,
+    card_as_last_run,
     describe_setting,
     is_up_to_date,
     read_record,
@@ -73,10 +74,11 @@ def rollup(path: SurveyPath) -> Run:
     survey, watch = load_survey(Path(path)), Stopwatch()
     with explaining():
         rasters = open_rasters(survey)
-        planned = plan_jobs(survey, rasters)
         with locked(survey.output):
             last = read_record(survey.output)
             check_same_survey(survey, last)
+            rasters = rasters._replace(card=card_as_last_run(rasters.card, last))
+            planned = plan_jobs(survey, rasters)
             jobs = [_as_last_run(job, survey, last) for job in planned]
             key, inputs = results_key(survey, jobs), open_inputs(survey, rasters)
             warnings = [

@@ -4,6 +4,7 @@ import os
 import shutil
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import geopandas as gpd
 import numpy as np
@@ -14,6 +15,9 @@ import xarray as xr
 
 import crackgis
 from crackgis import CrackgisError
+from crackgis.models.card import read_card
+from crackgis.pipeline import opening
+from crackgis.pipeline.record import read_record
 from tests.pipeline.decks import (
     BLOCKS,
     TILES,
@@ -173,6 +177,21 @@ def test_rollup_works_on_a_copy_with_new_file_times(done, run, expected):
     assert "copied or changed" in repr(crackgis.rollup(done))
     assert findings(done.parent / "results") == expected
     assert redone(run(done)) == (BLOCKS, TILES)
+
+
+def test_rollup_keeps_the_stored_lines_after_an_upgrade_replaces_the_model(
+    done, expected, monkeypatch
+):
+    newer = replace(read_card("default"), sha256="0" * 64, threshold=0.9, min_width_px=5)
+    monkeypatch.setattr(opening, "read_card", lambda name: newer)
+    before = read_record(done.parent / "results")
+    for _ in range(2):
+        after = crackgis.rollup(done).record
+        assert findings(done.parent / "results") == expected
+        assert after["model"]["sha256"] == before["model"]["sha256"]
+        assert after["members"] == before["members"]
+    with pytest.raises(CrackgisError, match="scheduler"):  # a run would use the new model
+        crackgis.run(done, cluster=NO_CLUSTER, quiet=True)
 
 
 def test_rollup_does_not_pass_old_lines_off_as_new(fresh, run):
