@@ -1,4 +1,4 @@
-"""A whole `crackgis run` beside the peer and the bare network, in one go.
+"""A whole `crackgis run` beside its peers and the bare network, in one go.
 
 usage: python benchmarks/speed.py SURVEY.yaml [--peer-on SMALLER.tif] [--device cuda] [--warm]
 
@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 import psutil
@@ -23,6 +24,7 @@ from crackgis.segment.windows import WindowGrid
 from crackgis.survey import load_survey
 
 HERE = Path(__file__).parent
+PEERS = {"monai": ("peer.py", "lines.gpkg"), "geoai": ("peer_geoai.py", "mask.tif")}
 CRACKGIS = [sys.executable, "-c", "from crackgis.cli import main; main()"]
 
 
@@ -96,7 +98,7 @@ def time_after_start_up(path, device):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("survey", type=Path)
-    parser.add_argument("--peer-on", type=Path, help="a GeoTIFF; without it the peer is not run")
+    parser.add_argument("--peer-on", type=Path, help="a GeoTIFF; without it no peer is run")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--warm", action="store_true", help="leave out the start-up")
     args = parser.parse_args()
@@ -113,17 +115,17 @@ def main():
     bare = sum(len(plan.windows(plan.box)) for plan in plans) / json.loads(rates)["ours"]
     print(f"bare network: {megapixels / bare:.1f} MP/s; crackgis reaches {bare / seconds:.0%}")
 
-    if args.peer_on:
+    for package, (script, output) in PEERS.items() if args.peer_on else ():
+        if not find_spec(package):
+            print(f"{package} is not installed, and was not timed")
+            continue
         with tempfile.TemporaryDirectory() as folder:
-            command = [sys.executable, HERE / "peer.py", args.peer_on, Path(folder, "peer.gpkg")]
+            command = [sys.executable, HERE / script, args.peer_on, Path(folder, output)]
             _, together, _, steps = watched([*command, *device])
-        peer = (
-            open_orthomosaic(args.peer_on).grid.box.pixels / 1e6 / sum(json.loads(steps).values())
-        )
-        print(
-            f"peer, after its imports: {peer:.1f} MP/s in {together / 1e9:.1f} GB; {steps.strip()}"
-        )
-        print(f"crackgis is {ours / peer:.1f} times as fast")
+        pixels = open_orthomosaic(args.peer_on).grid.box.pixels
+        peer = pixels / 1e6 / sum(json.loads(steps).values())
+        print(f"{package}, after its imports: {peer:.1f} MP/s in {together / 1e9:.1f} GB")
+        print(f"  {steps.strip()}\n  crackgis is {ours / peer:.1f} times as fast")
 
 
 if __name__ == "__main__":
