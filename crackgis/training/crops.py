@@ -21,6 +21,7 @@ from crackgis.training.synthesis.textures import surface
 TILE_PX = 768  # larger photographs are cut up, so that a crop's cost does not depend on them
 EIGHTHS = 8  # distances are kept as bytes, in eighths of a pixel
 DRAWN_SURFACES = 0.4  # the share of furnished crops that hold no photograph at all
+ENLARGED = 0.3  # and that are enlarged, grain and all, as in a mosaic finer than its photographs
 DOUBTFUL_WEIGHT = 0.3  # people's labels stray by a pixel or two, and have no one centre when wide
 
 
@@ -77,24 +78,30 @@ class Crops(torch.utils.data.Dataset[torch.Tensor]):
         return torch.from_numpy(np.stack([self._crop(rng) for _ in range(self._recipe.batch)]))
 
     def _crop(self, rng: Generator) -> NDArray[np.uint8]:
-        furnished = rng.random() < self._recipe.synthesis
+        crop, furnished = self._recipe.crop, rng.random() < self._recipe.synthesis
+        is_enlarged = furnished and rng.random() < ENLARGED
+        size = round(crop / log_uniform(rng, 1.1, 1.9)) if is_enlarged else crop
         if furnished and rng.random() < DRAWN_SURFACES:
-            canvas = surface(rng, self._recipe.crop)
+            canvas = surface(rng, size)
         else:
             chosen = rng.choice(len(self._tiles), p=self._shares)
             tile = self._tiles[chosen][
                 rng.choice(len(self._tiles[chosen]), p=self._chances[chosen])
             ]
-            canvas = self._cut(tile, self._recipe.data[chosen], rng)
+            canvas = self._cut(tile, self._recipe.data[chosen], size, rng)
         if furnished:
             furnish(canvas, rng)
         grey = expose(canvas, rng, severity=1 if self._recipe.synthesis else 0.3)
         labels = (cv2.convertScaleAbs(field, alpha=255) for field in (canvas.target, canvas.weight))
-        return np.stack([grey, *labels])
+        layers = [
+            cv2.resize(layer, (crop, crop), None, 0, 0, cv2.INTER_CUBIC)
+            for layer in (grey, *labels)
+        ]
+        return np.stack(layers)
 
-    def _cut(self, tile: Tile, source: Source, rng: Generator) -> Canvas:
+    def _cut(self, tile: Tile, source: Source, size: int, rng: Generator) -> Canvas:
         """A turned and zoomed crop, mirrored where it leaves the photograph."""
-        size, zoom, turn = self._recipe.crop, log_uniform(rng, *source.zoom), rng.uniform(0, 360)
+        zoom, turn = log_uniform(rng, *source.zoom), rng.uniform(0, 360)
         if rng.random() < 0.25:  # untouched, for resampling softens the finest detail
             zoom, turn = float(np.clip(1, *source.zoom)), 90.0 * int(rng.integers(4))
         centre = np.round(rng.uniform(0.15, 0.85, 2) * tile.grey.shape[::-1])

@@ -25,7 +25,7 @@ from crackgis.training.synthesis.textures import noise
 def line_depth(canvas: Canvas, rng: Generator, width: float) -> float:
     """From barely visible on this surface to black; a wide crack is never faint."""
     roughness = canvas.roughness(math.hypot(canvas.blur, width / 3.5))
-    faintest = max(min(3.2 * roughness, 0.6), min(0.035 * (width - 3), 0.4))
+    faintest = max(min(2.5 * roughness, 0.6), min(0.035 * (width - 3), 0.4))
     darkest = max(min(0.5 * width / canvas.blur, 0.95), 1.2 * faintest)
     return float(faintest * (darkest / faintest) ** (rng.random() ** 2))
 
@@ -34,24 +34,30 @@ def add_cracks(canvas: Canvas, rng: Generator, heading: float | None = None) -> 
     """One crack with its branches, or one pattern. It runs near `heading`, if given."""
     width = log_uniform(rng, 0.4, 8) if rng.random() < 0.85 else log_uniform(rng, 8, 45)
     depth = line_depth(canvas, rng, width)
+    is_smooth = rng.random() < 0.3  # from afar, or through fine paste, a crack has no jags
     if heading is None and width < 9 and rng.random() < 0.17:
         paths = _pattern(rng, canvas.size, width)
     else:
         heading = rng.uniform(0, np.pi) if heading is None else heading + rng.normal(0, 0.04)
-        paths = _tree(rng, canvas.size, heading, width)
+        paths = _tree(rng, canvas.size, heading, width, may_be_straight=not is_smooth)
     unevenness = rng.uniform(0.05, 0.5)
-    is_smooth = rng.random() < 0.35  # from afar, or through fine paste, a crack has no jags
     if is_smooth:
         smoothing, unevenness = log_uniform(rng, 1.5, 14), unevenness * rng.random() ** 2
         if rng.random() < 0.5:  # and if it is clean, it is as dark as its width allows
             depth = max(depth, 0.93 * math.erf(width / canvas.blur / 2.8))
         paths = [(_smoothed(path, smoothing), share) for path, share in paths]
-    strokes = [_stroke(rng, path, width * share, depth, unevenness) for path, share in paths]
+    strokes = [
+        _stroke(rng, path, width * share, _thinned(canvas, depth, share), unevenness)
+        for path, share in paths
+    ]
+    if not is_smooth and width < 12 and rng.random() < 0.4:
+        strokes = [_broken(rng, stroke, width) for stroke in strokes]
     cover, ribbon = draw(strokes, canvas.size, canvas.blur)
     if width > 4 and not is_smooth and rng.random() < 0.8:
         cover = _crumbled(rng, cover, width)
-    if 2 < width < 14 and depth > 0.3 and rng.random() < 0.15:  # half filled: a string of pits
-        cover *= np.clip(noise(rng, canvas.size, 0.5, width / 2) + rng.uniform(0.3, 1), 0.15, 1)
+    if 1 < width < 16 and depth > 0.3 and not is_smooth and rng.random() < 0.25:
+        pits = noise(rng, canvas.size, 0.5, max(width / rng.uniform(1.5, 4), 1))  # half filled
+        cover *= np.clip(pits + rng.uniform(0.1, 1), 0.1, 1)
     canvas.darken(cover)
     if width < 12:
         _add_surround(canvas, rng, strokes, width, depth, cover)
@@ -81,16 +87,29 @@ def _smoothed(path: Path, steps: float) -> Path:
     return np.asarray(chord + bends - np.linspace(bends[0], bends[-1], len(path)))
 
 
-def _tree(rng: Generator, size: int, heading: float, width: float) -> list[tuple[Path, float]]:
+def _jagged(rng: Generator, path: Path, width: float) -> Path:
+    """Over a bar or an old joint a crack keeps its course, and only its jags tell it from a cut."""
+    jags = (wobble(rng, len(path), 1.1, 50, max(width / 5, 1)) for _ in range(2))
+    return path + (log_uniform(rng, 0.7, 2) + 0.15 * width) * np.column_stack([*jags])
+
+
+def _tree(
+    rng: Generator, size: int, heading: float, width: float, may_be_straight: bool
+) -> list[tuple[Path, float]]:
     crookedness, coarseness = log_uniform(rng, 0.09, 0.75), max(width / 5, 1)
     length = None if rng.random() < 0.7 else rng.uniform(120, 400) + 20 * width
-    trunk = meander(rng, ruled(rng, size, heading, length), crookedness, coarseness)
+    trunk = ruled(rng, size, heading, length)
+    if may_be_straight and rng.random() < 0.25:
+        trunk = _jagged(rng, meander(rng, trunk, 0.04), width)
+    else:
+        trunk = meander(rng, trunk, crookedness, coarseness)
     paths = [(trunk, 1.0)]
-    for _ in range(rng.poisson(0.9)):
+    for _ in range(rng.poisson(1.1)):
         turn = rng.choice([-1, 1]) * rng.uniform(0.4, 2.2)
         straight = ruled(rng, size, heading + turn, rng.uniform(50, 350) + 3 * width)
-        branch = meander(rng, straight, max(crookedness, 0.25), coarseness)
-        paths.append((branch - branch[0] + rng.choice(trunk), rng.uniform(0.5, 1)))
+        share = rng.uniform(0.5, 1) if rng.random() < 0.5 else min(rng.uniform(1, 3) / width, 1)
+        branch = meander(rng, straight, max(crookedness, 0.25), max(coarseness * share, 1))
+        paths.append((branch - branch[0] + rng.choice(trunk), share))
     return paths
 
 
@@ -116,6 +135,20 @@ def _stroke(rng: Generator, path: Path, width: float, depth: float, unevenness: 
     # A thin crack shows its changing width as darkness; a wide one as width.
     shown = 1 / (1 + width / 3)
     return Stroke(path, width / 2 * swell ** (0.7 - 0.4 * shown), depth * swell ** (1.3 * shown))
+
+
+def _thinned(canvas: Canvas, depth: float, share: float) -> float:
+    """The depth of a hairline branch: paler than its trunk, but still visible."""
+    if share >= 0.5:
+        return depth
+    return min(depth, max(depth * math.sqrt(share), 3 * canvas.roughness(canvas.blur)))
+
+
+def _broken(rng: Generator, stroke: Stroke, width: float) -> Stroke:
+    """Dust and bridging grains hide short stretches of a crack, which still runs on."""
+    hidden = wobble(rng, len(stroke.path), rng.uniform(0.3, 1), 40, max(width / 3, 1))
+    shown = np.clip(hidden + rng.uniform(0.4, 1.3), 0.1, 1.4)
+    return Stroke(stroke.path, stroke.half_width, stroke.depth * shown)
 
 
 def _crumbled(rng: Generator, cover: Field, width: float) -> Field:

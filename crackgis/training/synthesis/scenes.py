@@ -7,8 +7,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from crackgis.training.synthesis import distractors
-from crackgis.training.synthesis.canvas import Canvas, blurred, log_uniform
+from crackgis.training.synthesis import distractors, weathering
+from crackgis.training.synthesis.canvas import Canvas, blurred, log_uniform, wobble
 from crackgis.training.synthesis.cracks import add_cracks
 from crackgis.training.synthesis.textures import add_stains, mottling, white_noise
 
@@ -19,6 +19,10 @@ CLUTTER = (
     (distractors.add_smudges, 0.3),
     (distractors.add_paint, 0.15),
     (distractors.add_cables, 0.12),
+    (weathering.add_cobwebs, 0.12),
+    (weathering.add_runs, 0.15),
+    (weathering.add_patch, 0.18),
+    (weathering.add_crust, 0.12),
 )
 
 
@@ -27,7 +31,7 @@ def furnish(canvas: Canvas, rng: Generator) -> None:
     contrast = _crack_contrast(canvas)
     has_cracks = math.isfinite(contrast)
     if rng.random() < 0.45:
-        canvas.light += min(contrast / 4, 0.08) * rng.random() * mottling(rng, canvas.size)
+        canvas.light += min(contrast / 3, 0.1) * rng.random() * mottling(rng, canvas.size)
     groove_heading = distractors.any_heading(rng) if rng.random() < 0.17 else None
     if groove_heading is not None and contrast > 0.2:
         distractors.add_grooves(canvas, rng, groove_heading)
@@ -39,8 +43,11 @@ def furnish(canvas: Canvas, rng: Generator) -> None:
         _defocus(canvas, rng, 3.5, 9)
     elif rng.random() < 0.6:
         _defocus(canvas, rng, 0.4, 3.0 if contrast > 0.3 else 1.3)
-    grain = min(log_uniform(rng, 0.003, 0.04), contrast / 6)
+    grain = min(log_uniform(rng, 0.003, 0.04), contrast / 4)
     canvas.light += grain * white_noise(rng, canvas.size)
+    if rng.random() < 0.2:  # a sensor's columns differ, and a line scanner's much
+        columns = rng.uniform(0.2, 1) * grain * wobble(rng, canvas.size, rng.uniform(0, 0.7))
+        canvas.light += columns if rng.random() < 0.5 else columns[:, None]
     chances = (0.75, 0.2, 0.05) if has_cracks else (0.25, 0.5, 0.25)
     for _ in range(0 if out_of_focus else rng.choice(3, p=chances)):
         add_cracks(canvas, rng, groove_heading if rng.random() < 0.5 else None)

@@ -48,7 +48,8 @@ def surface(rng: Generator, size: int) -> Canvas:
     """Concrete or asphalt with no crack in it."""
     contrast = log_uniform(rng, 0.015, 0.12)
     light = mottling(rng, size)
-    light += rng.uniform(0, 1) * noise(rng, size, 0.0, log_uniform(rng, 1, 3))
+    grit = rng.uniform(0, 1) if rng.random() < 0.7 else rng.uniform(1, 3)
+    light += grit * noise(rng, size, 0.0, log_uniform(rng, 1, 3))
     if rng.random() < 0.3:
         stones = noise(rng, size, 0.0, log_uniform(rng, 2, 9))
         light += rng.uniform(1, 4) * np.clip(3 * (stones - rng.uniform(0, 1.2)), 0, 1)
