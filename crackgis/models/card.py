@@ -9,7 +9,7 @@ from safetensors import SafetensorError, safe_open
 
 from crackgis.errors import CrackgisError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SHIPPED = ("default", "mfsa-net")
 ASSUMED_MIN_WIDTH_PX = 1.0  # for a segmenter that has not been measured
 

@@ -79,7 +79,9 @@ class Job:
 
     @property
     def lines_key(self) -> str:
-        return key_of(self.key, trace.VERSION, asdict(self.settings), self.grid.to_ground[:6])
+        settings = asdict(self.settings)
+        del settings["min_lone_confidence"]  # no tile depends on it, and stored keys lack it
+        return key_of(self.key, trace.VERSION, settings, self.grid.to_ground[:6])
 
     @property
     def folder(self) -> Path:

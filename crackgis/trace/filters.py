@@ -1,27 +1,54 @@
 """Telling cracks from specks and man-made lines, once whole groups of lines are known."""
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from crackgis.trace.graphs import connected
 from crackgis.trace.pieces import TileLines
 from crackgis.trace.polylines import Flags, Floats, Ints, Polylines, norm
 from crackgis.trace.settings import TraceSettings
+from crackgis.trace.stations import spaced
 
 SHORTEST_RULED_PX = 150  # over less than this, a real crack can be straight by chance
+COMPANY_PX = 60
+LONE_MARGIN_PX = 5  # of probability times length, so that a short group must be surer
 
 
 def in_credible_groups(
-    pieces: TileLines, lengths_px: Floats, node: Ints, kept: Flags, settings: TraceSettings
+    pieces: TileLines,
+    lines: Polylines,
+    node: Ints,
+    kept: Flags,
+    pixel_m: float,
+    settings: TraceSettings,
 ) -> Flags:
-    """The kept pieces whose connected group is long and likely enough as a whole."""
+    """The kept pieces whose connected group is long and likely enough as a whole.
+
+    A faint line beside a sure crack is usually more of it; on its own, it is usually a mark.
+    """
     links = node.reshape(-1, 2)
     group = connected(len(node), *links[kept].T)[links[:, 0]]
-    weight = lengths_px * kept
-    length = np.bincount(group, weight)
-    credible = length >= settings.min_length_px
-    credible &= np.bincount(group, weight * pieces.confidence) >= settings.min_confidence * length
+    weight = lines.lengths / pixel_m * kept
+    length, evidence = np.bincount(group, weight), np.bincount(group, weight * pieces.confidence)
+    credible = (length >= settings.min_length_px) & (evidence >= settings.min_confidence * length)
     credible &= np.bincount(group, kept & (pieces.peak >= settings.min_peak)) > 0
-    return np.asarray(kept & credible[group])
+    kept = kept & credible[group]
+    if not settings.min_lone_confidence:
+        return kept
+    sure = (evidence >= settings.min_lone_confidence * length + LONE_MARGIN_PX)[group]
+    near = _ends_near(lines, kept & ~sure, kept & sure, COMPANY_PX * pixel_m)
+    return np.asarray(kept & (sure | (np.bincount(group, near) > 0)[group]))
+
+
+def _ends_near(lines: Polylines, asked: Flags, others: Flags, reach: float) -> Flags:
+    """Which of the `asked` lines end within about `reach` of one of the `others`."""
+    near = np.zeros(len(lines), np.bool_)
+    if asked.any() and others.any():
+        line, along = spaced(lines.lengths[others], reach / 2)
+        tree = KDTree(lines.point_at(np.flatnonzero(others)[line], along), balanced_tree=False)
+        ends = lines.xy[lines.ends.reshape(-1, 2)[asked]]
+        near[asked] = np.isfinite(tree.query(ends, distance_upper_bound=reach)[0]).any(axis=1)
+    return near
 
 
 def is_twig(lengths_px: Floats, end_degree: Ints, settings: TraceSettings) -> Flags:

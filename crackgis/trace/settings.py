@@ -1,7 +1,7 @@
 """Tracing's grid, and what a survey and a model may choose about it. Quick to import."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from crackgis.raster.box import Box
 
@@ -24,6 +24,7 @@ class TraceSettings:
     max_gap_px: float = 32
     min_length_px: float = 10  # of a connected group of lines
     min_confidence: float = 0  # a group's mean probability
+    min_lone_confidence: float = 0  # the same, for a group that is near no surer one
     min_peak: float = 0  # the mean probability of a group's best stretch
     min_branch_px: float = 0  # of a side branch with a free end
     min_wander_px: float = 0  # a long crack that strays less from a straight line is man-made
@@ -37,3 +38,9 @@ class TraceSettings:
     def halo(self) -> int:
         """How far around a tile the pixels can change its lines."""
         return 32 * math.ceil((2 * self.max_width_px + self.max_gap_px + 16) / 32)
+
+
+LINE_FILTERS = (
+    *(each.name for each in fields(TraceSettings) if each.name.startswith("min_")),
+    "max_gap_px",
+)

@@ -72,8 +72,7 @@ def _credible_paths(
     pieces: TileLines, lines: Polylines, node: Ints, pixel_m: float, settings: TraceSettings
 ) -> _Paths:
     """Drop weak groups, then false cracks, then the groups that are weak without those."""
-    lengths_px = lines.lengths / pixel_m
-    kept = in_credible_groups(pieces, lengths_px, node, np.ones(len(lines), np.bool_), settings)
+    kept = in_credible_groups(pieces, lines, node, np.ones(len(lines), np.bool_), pixel_m, settings)
     paths = _find_paths(pieces, node, kept)
     cracks = _join(lines, paths)
     false = is_ruled(cracks, pixel_m, settings)
@@ -81,7 +80,8 @@ def _credible_paths(
     if not false.any():
         return paths
     kept[paths.arms[false[paths.crack]] // 2] = False
-    return _find_paths(pieces, node, in_credible_groups(pieces, lengths_px, node, kept, settings))
+    kept = in_credible_groups(pieces, lines, node, kept, pixel_m, settings)
+    return _find_paths(pieces, node, kept)
 
 
 def _number_nodes(pieces: TileLines, reach: float) -> Ints:

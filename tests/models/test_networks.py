@@ -11,7 +11,7 @@ from crackgis.errors import CrackgisError
 from crackgis.models.card import SHIPPED, read_card
 from crackgis.models.macs import soft_pool
 from crackgis.models.mfsa import DIRECTIONS, StripConv, _CardNorm
-from crackgis.models.weights import ARCHITECTURES, build, load_model, save_model
+from crackgis.models.weights import ARCHITECTURES, build, load_model, save_model, write_tensors
 from crackgis.segment.graph import compile_graph
 
 
@@ -98,3 +98,13 @@ def test_the_cards_norm_equals_a_bias_and_group_norm():
     torch.testing.assert_close(
         _CardNorm(norm, bias)(features), norm(features + bias[:, None, None])
     )
+
+
+def test_weights_of_format_1_still_load(tmp_path):
+    network, path = build("ribbon-net", (8,) * 5).eval(), tmp_path / "old.safetensors"
+    card = {"format_version": 1, "architecture": "ribbon-net", "channels": [8] * 5}
+    card |= {"threshold": 0.45, "min_width_px": 0.5, "line_filter": {"min_peak": 0.8}}
+    write_tensors(path, network.state_dict(), {"crackgis": json.dumps(card)})
+    assert read_card(path).line_filter == {"min_peak": 0.8}
+    rgb = torch.rand(1, 3, 64, 64)
+    assert torch.allclose(load_model(path)(rgb), network(rgb), atol=1e-5)

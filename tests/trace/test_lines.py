@@ -156,6 +156,17 @@ class TestFilters:
         assert line.length == pytest.approx(360, abs=2)
         assert trace(probability, threshold=0.2, min_confidence=0.6).cracks.empty
 
+    @pytest.mark.parametrize("tile", [128, 4096])
+    def test_a_faint_line_is_kept_only_beside_a_sure_crack(self, tile):
+        sure, beside, alone = ([(20, y), (380, y)] for y in (40, 85, 250))
+        probability = ribbons([sure, beside, alone], 3)
+        probability[60:] //= 2
+        found = lines_px(trace(probability, tile=tile, threshold=0.3, min_lone_confidence=0.7))
+        assert sorted(round(line.centroid.y) for line in found) == [40, 85]
+        probability[:60] = 0
+        assert trace(probability, threshold=0.3, min_lone_confidence=0.7).cracks.empty
+        assert len(trace(probability, threshold=0.3).cracks) == 2
+
     def test_a_ruled_line_goes_and_the_crack_across_it_stays_whole(self):
         crack = wander((150, 20), (250, 280), np.random.default_rng(0))
         (line,) = lines_px(trace(ribbons([crack, through_middle(7)], 3), min_wander_px=0.4))
