@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from crackgis.settings_file import Settings
 from crackgis.survey import LocalPath, NameOrPath
+from crackgis.trace.settings import LINE_FILTERS
 
 
 class Source(Settings):
@@ -54,6 +55,14 @@ class Recipe(Settings):
 
     threshold: float | None = Field(None, gt=0, lt=1)
     line_filter: dict[str, float] | None = None
+
+    @field_validator("line_filter")
+    @classmethod
+    def _known_filters(cls, filters: dict[str, float] | None) -> dict[str, float] | None:
+        """Or the mistake would show only when the finished weights are first used."""
+        if unknown := sorted(set(filters or ()) - set(LINE_FILTERS)):
+            raise ValueError(f"`{unknown[0]}` is none of {', '.join(LINE_FILTERS)}.")
+        return filters
 
     @model_validator(mode="after")
     def _one_network(self) -> Self:

@@ -105,6 +105,11 @@ def test_faults_are_named(recipe, photos):
         crackgis.train(recipe("unlabelled", **TINY))
 
 
+def test_a_mistyped_line_filter_is_refused_before_training(recipe):
+    with pytest.raises(crackgis.CrackgisError, match=r"`min_lenght_px` is none of min_length_px"):
+        crackgis.train(recipe("typo", **TINY, line_filter={"min_lenght_px": 30}))
+
+
 def test_the_recipes_in_workflows_are_valid(pytestconfig):
     paths = list((pytestconfig.rootpath / "workflows/training").glob("*.yaml"))
     assert len([read_settings(path, Recipe) for path in paths]) >= 6
