@@ -15,13 +15,14 @@ from crackgis.raster.box import Box
 from crackgis.training.photos import Photo
 from crackgis.training.recipe import Recipe, Source
 from crackgis.training.synthesis.canvas import RIBBON_RADIUS_PX, Canvas, log_uniform
-from crackgis.training.synthesis.scenes import expose, furnish
+from crackgis.training.synthesis.scenes import expose, furnish, overlay
 from crackgis.training.synthesis.textures import surface
 
 TILE_PX = 768  # larger photographs are cut up, so that a crop's cost does not depend on them
 EIGHTHS = 8  # distances are kept as bytes, in eighths of a pixel
 DRAWN_SURFACES = 0.4  # the share of furnished crops that hold no photograph at all
 ENLARGED = 0.3  # and that are enlarged, grain and all, as in a mosaic finer than its photographs
+OVERLAID = 0.35  # and that are overlaid with a second photograph
 DOUBTFUL_WEIGHT = 0.3  # people's labels stray by a pixel or two, and have no one centre when wide
 
 
@@ -84,11 +85,9 @@ class Crops(torch.utils.data.Dataset[torch.Tensor]):
         if furnished and rng.random() < DRAWN_SURFACES:
             canvas = surface(rng, size)
         else:
-            chosen = rng.choice(len(self._tiles), p=self._shares)
-            tile = self._tiles[chosen][
-                rng.choice(len(self._tiles[chosen]), p=self._chances[chosen])
-            ]
-            canvas = self._cut(tile, self._recipe.data[chosen], size, rng)
+            canvas = self._photographed(size, rng)
+        if furnished and rng.random() < OVERLAID:
+            overlay(canvas, self._photographed(size, rng), rng)
         if furnished:
             furnish(canvas, rng)
         grey = expose(canvas, rng, severity=1 if self._recipe.synthesis else 0.3)
@@ -98,6 +97,12 @@ class Crops(torch.utils.data.Dataset[torch.Tensor]):
             for layer in (grey, *labels)
         ]
         return np.stack(layers)
+
+    def _photographed(self, size: int, rng: Generator) -> Canvas:
+        chosen = rng.choice(len(self._tiles), p=self._shares)
+        tiles = self._tiles[chosen]
+        tile = tiles[rng.choice(len(tiles), p=self._chances[chosen])]
+        return self._cut(tile, self._recipe.data[chosen], size, rng)
 
     def _cut(self, tile: Tile, source: Source, size: int, rng: Generator) -> Canvas:
         """A turned and zoomed crop, mirrored where it leaves the photograph."""

@@ -30,11 +30,14 @@ def line_depth(canvas: Canvas, rng: Generator, width: float) -> float:
     return float(faintest * (darkest / faintest) ** (rng.random() ** 2))
 
 
-def add_cracks(canvas: Canvas, rng: Generator, heading: float | None = None) -> None:
-    """One crack with its branches, or one pattern. It runs near `heading`, if given."""
+def add_cracks(canvas: Canvas, rng: Generator, grooves: float | None = None) -> None:
+    """One crack with its branches, or one pattern. Most follow the heading of any `grooves`."""
+    heading = grooves if rng.random() < 0.6 else None
     width = log_uniform(rng, 0.4, 8) if rng.random() < 0.85 else log_uniform(rng, 8, 45)
     depth = line_depth(canvas, rng, width)
-    is_smooth = rng.random() < 0.3  # from afar, or through fine paste, a crack has no jags
+    if grooves is not None and width < 3:  # regular as they are, they hide less than they measure
+        depth *= rng.uniform(0.5, 1)
+    is_smooth = rng.random() < 0.35  # from afar, or through fine paste, a crack has no jags
     if heading is None and width < 9 and rng.random() < 0.17:
         paths = _pattern(rng, canvas.size, width)
     else:

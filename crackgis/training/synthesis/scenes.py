@@ -32,8 +32,9 @@ def furnish(canvas: Canvas, rng: Generator) -> None:
     has_cracks = math.isfinite(contrast)
     if rng.random() < 0.45:
         canvas.light += min(contrast / 3, 0.1) * rng.random() * mottling(rng, canvas.size)
-    groove_heading = distractors.any_heading(rng) if rng.random() < 0.17 else None
-    if groove_heading is not None and contrast > 0.2:
+    groove_heading = None
+    if rng.random() < 0.22 and contrast > 0.2:
+        groove_heading = distractors.any_heading(rng)
         distractors.add_grooves(canvas, rng, groove_heading)
     for add, chance in CLUTTER:
         if rng.random() < chance * (0.6 if has_cracks else 1):
@@ -50,11 +51,29 @@ def furnish(canvas: Canvas, rng: Generator) -> None:
         canvas.light += columns if rng.random() < 0.5 else columns[:, None]
     chances = (0.75, 0.2, 0.05) if has_cracks else (0.25, 0.5, 0.25)
     for _ in range(0 if out_of_focus else rng.choice(3, p=chances)):
-        add_cracks(canvas, rng, groove_heading if rng.random() < 0.5 else None)
+        add_cracks(canvas, rng, groove_heading)
     if rng.random() < 0.2:
         distractors.add_shadow(canvas, rng)
     if rng.random() < 0.1:
         distractors.add_border(canvas, rng)
+
+
+def overlay(canvas: Canvas, other: Canvas, rng: Generator) -> None:
+    """Two pictures in one: real cracks on other surfaces, and surfaces that no photograph shows."""
+    detail, strength = other.light - other.light.mean(), log_uniform(rng, 0.3, 1.2)
+    own, theirs = _crack_contrast(canvas), _crack_contrast(other)
+    grain, their_grain = canvas.roughness(1.2), other.roughness(1.2)
+    if math.isfinite(own):
+        strength = min(strength, own / 6 / their_grain)
+    elif math.isfinite(theirs) and rng.random() < 0.75:
+        strength = min(max(rng.uniform(6, 14) * grain / theirs, 0.15), 1.5)
+        canvas.light += strength * detail
+        canvas.target, canvas.weight = other.target, np.minimum(canvas.weight, other.weight)
+        return
+    # In a negative, cracks are pale, labelled or not; but their sunlit lips would look like more.
+    canvas.light -= strength * detail
+    if math.isfinite(theirs):
+        canvas.weight *= (cv2.blur(other.target, (15, 15)) < 0.02) | (canvas.target > 0)
 
 
 def expose(canvas: Canvas, rng: Generator, severity: float) -> NDArray[np.uint8]:
