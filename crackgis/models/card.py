@@ -10,7 +10,8 @@ from safetensors import SafetensorError, safe_open
 from crackgis.errors import CrackgisError
 
 FORMAT_VERSION = 2
-SHIPPED = ("default", "mfsa-net")
+SHIPPED = ("default", "pavement", "mfsa-net")
+_FOLDER = Path(__file__).parent / "shipped"
 ASSUMED_MIN_WIDTH_PX = 1.0  # for a segmenter that has not been measured
 
 
@@ -26,17 +27,21 @@ class ModelCard:
     line_filter: dict[str, float] = field(default_factory=dict, hash=False)
 
     @property
+    def is_shipped(self) -> bool:
+        return self.path.parent == _FOLDER
+
+    @property
     def is_onnx(self) -> bool:
         return self.architecture == "onnx"
 
 
 def read_card(model: str | Path) -> ModelCard:
     """`model` is a shipped model's name, or the path of a .safetensors or .onnx file."""
-    shipped = Path(__file__).parent / "shipped" / f"{model}.safetensors"
+    shipped = _FOLDER / f"{model}.safetensors"
     path = shipped if model in SHIPPED else Path(model)
     if not path.is_file():
         raise CrackgisError(
-            f"model: {model} is not a file. Give {' or '.join(SHIPPED)}, "
+            f"model: {model} is not a file. Give {', '.join(SHIPPED)}, "
             "or the path of a .safetensors or .onnx file."
         )
     with path.open("rb") as file:

@@ -48,7 +48,7 @@ SURFACE = """\
     gauges: {gauges}
 """
 FOOT = """
-#model: default              # default, mfsa-net, or the path of trained weights or an .onnx file
+#model: default              # default, pavement, mfsa-net, or a .safetensors or .onnx file
 #tiling: {window: 512, overlap: 64, block: 4096}
 #cluster: {device: auto, workers: 2}
 """

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from crackgis import trace
-from crackgis.models.card import SHIPPED, ModelCard
+from crackgis.models.card import ModelCard
 from crackgis.outputs.overview import overview_factor
 from crackgis.pipeline.devices import DeviceChoice
 from crackgis.pipeline.work import WORK, Shelf, key_of
@@ -116,7 +116,7 @@ class Job:
     def shared_paths(self) -> list[Path]:
         """What every worker must be able to see."""
         paths = [Path(each.location) for each in self.rasters if not is_remote(each.location)]
-        if self.card and self.card.name not in SHIPPED:
+        if self.card and not self.card.is_shipped:
             paths.append(self.card.path)
         # Of a pattern, the folder before its first wildcard.
         plain = [

@@ -12,7 +12,7 @@ from typing import Any
 from crackgis import __version__
 from crackgis.atomic import write_whole
 from crackgis.errors import CrackgisError
-from crackgis.models.card import SHIPPED, ModelCard
+from crackgis.models.card import ModelCard
 from crackgis.outputs.files import RUN
 from crackgis.outputs.tables import FORMAT_KEY, FORMAT_VERSION
 from crackgis.pipeline.job import Job
@@ -83,7 +83,7 @@ def describe_setting(survey: Survey, jobs: list[Job]) -> Record:
 def card_as_last_run(card: ModelCard | None, record: Record) -> ModelCard | None:
     """An upgrade may replace a shipped model. Stored lines are still those of the earlier one."""
     was = record.get("model")
-    if card and was and record["settings"]["model"] == card.name in SHIPPED:
+    if card and card.is_shipped and was and record["settings"]["model"] == card.name:
         return ModelCard(**was | {"path": card.path, "channels": tuple(was["channels"])})
     return card
 
