@@ -8,7 +8,7 @@ import numpy as np
 from affine import Affine
 from numpy.typing import NDArray
 
-from crackgis.atomic import replacing
+from crackgis.atomic import write_whole
 from crackgis.outputs.files import check_ours
 from crackgis.outputs.tables import FORMAT_KEY, FORMAT_VERSION
 from crackgis.raster.grid import Grid, compose
@@ -40,21 +40,18 @@ def write_overview(path: Path, overview: Overview, grid: Grid) -> None:
     check_ours(path)
     height, width = overview.surveyed.shape
     transform = compose(grid.transform, Affine.scale(overview.factor))
-    layout = {"height": height, "width": width, "count": 4, "dtype": "uint8"}
+    crs, colours = backdrop_crs(grid), ("red", "green", "blue", "alpha")
     with (
-        replacing(path) as draft,
         rasterio.Env(GDAL_PAM_ENABLED="NO"),
-        rasterio.open(
-            "", "w+", "MEM", crs=backdrop_crs(grid), transform=transform, **layout
-        ) as image,
+        rasterio.open("", "w+", "MEM", width, height, 4, crs, transform, "uint8") as image,
+        rasterio.MemoryFile() as cog,  # GDAL would not say that a disk is full
     ):
-        image.colorinterp = [
-            rasterio.enums.ColorInterp[c] for c in ("red", "green", "blue", "alpha")
-        ]
+        image.colorinterp = [rasterio.enums.ColorInterp[colour] for colour in colours]
         image.write(overview.rgb, [1, 2, 3])
         image.write(overview.surveyed * np.uint8(255), 4)
         image.update_tags(**{FORMAT_KEY: FORMAT_VERSION})
         # Unlike writing a COG directly, a copy lets other threads run.
         rasterio.shutil.copy(
-            image, draft, "COG", compress="JPEG", quality=85, overview_resampling="AVERAGE"
+            image, cog.name, "COG", compress="JPEG", quality=85, overview_resampling="AVERAGE"
         )
+        write_whole(path, cog.read())
