@@ -3,10 +3,13 @@
 import gc
 from importlib import import_module
 
+import numpy as np
+
 from crackgis import memory
 
 memory.collect_rarely()
 memory.reuse_freed_pages()
 import_module("crackgis.pipeline.tasks")
-import_module("numba.core.registry").cpu_target.target_context.refresh()  # as a first call would
+# The first call of any compiled function sets numba up.
+import_module("crackgis.trace.widths").to_grey(np.zeros((3, 1, 1), np.uint8))
 gc.freeze()
