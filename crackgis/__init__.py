@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from crackgis.errors import CrackgisError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each function is imported on first use: together they bring in torch, Dask and GDAL.
 _HOMES = {

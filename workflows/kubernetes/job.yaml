@@ -36,7 +36,7 @@ spec:
       restartPolicy: Never
       containers:
         - name: job
-          image: &image registry.example.com/crackgis:0.1.0
+          image: &image registry.example.com/crackgis:0.2.0
           command: [sh, -c]
           # The operator's own DASK_SCHEDULER_ADDRESS is tcp://, so the address is spelt out.
           args:
