@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from crackgis.hfs.cells import Cells
-from crackgis.hfs.mesh import Mesh, Points, search_tree, to_xy, totals
+from crackgis.hfs.mesh import Mesh, Points, to_xy, totals
 from crackgis.hfs.rectangles import degrees_off, enclose, means, sums
+from crackgis.trace.nearest import search_tree
 from crackgis.trace.polylines import Flags, Floats, Ints
 
 NO_NETWORK = -1

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.spatial import cKDTree
 
 from crackgis.trace.graphs import connected
+from crackgis.trace.nearest import search_tree
 from crackgis.trace.polylines import Flags, Floats, Ints, Polylines, ranges
 
 Points = NDArray[np.complex128]
@@ -106,10 +106,6 @@ def totals(group: Ints, values: NDArray[Any], groups: int = 0) -> Floats:
 
 def to_xy(points: Points) -> Floats:
     return np.stack([points.real, points.imag], axis=-1)
-
-
-def search_tree(xy: Floats) -> Any:
-    return cKDTree(xy, balanced_tree=False, compact_nodes=False)
 
 
 def _snapped(points: NDArray[Any]) -> Points:

@@ -10,10 +10,11 @@ import pandas as pd
 import shapely
 
 from crackgis.hfs.attributes import NO_NETWORK, Cracking, measure_networks
-from crackgis.hfs.mesh import search_tree, to_xy, totals
+from crackgis.hfs.mesh import to_xy, totals
 from crackgis.hfs.rectangles import degrees_off, enclose, principal_direction
 from crackgis.hfs.references import PATTERNS, similarities
 from crackgis.trace.graphs import connected
+from crackgis.trace.nearest import search_tree
 from crackgis.trace.polylines import Flags, Floats, Ints
 
 FINE_PIECE_M = 0.3

@@ -1,9 +1,9 @@
 """Telling cracks from specks and man-made lines, once whole groups of lines are known."""
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from crackgis.trace.graphs import connected
+from crackgis.trace.nearest import search_tree
 from crackgis.trace.pieces import TileLines
 from crackgis.trace.polylines import Flags, Floats, Ints, Polylines, norm
 from crackgis.trace.settings import TraceSettings
@@ -45,7 +45,7 @@ def _ends_near(lines: Polylines, asked: Flags, others: Flags, reach: float) -> F
     near = np.zeros(len(lines), np.bool_)
     if asked.any() and others.any():
         line, along = spaced(lines.lengths[others], reach / 2)
-        tree = KDTree(lines.point_at(np.flatnonzero(others)[line], along), balanced_tree=False)
+        tree = search_tree(lines.point_at(np.flatnonzero(others)[line], along))
         ends = lines.xy[lines.ends.reshape(-1, 2)[asked]]
         near[asked] = np.isfinite(tree.query(ends, distance_upper_bound=reach)[0]).any(axis=1)
     return near

@@ -11,7 +11,8 @@ import pandas as pd
 import shapely
 from numpy.typing import NDArray
 
-from crackgis.hfs.mesh import Points, search_tree, to_xy
+from crackgis.hfs.mesh import Points, to_xy
+from crackgis.trace.nearest import search_tree
 from crackgis.trace.polylines import Floats, Ints, Polylines, ranges
 
 SAME_HEADING_COSINE = 0.7

@@ -13,8 +13,9 @@ import shapely
 from crackgis.condition.change.darkness import is_as_dark
 from crackgis.condition.change.observed import Observed, Samples, places
 from crackgis.condition.change.registration import Registration
-from crackgis.hfs.mesh import search_tree, to_xy
+from crackgis.hfs.mesh import to_xy
 from crackgis.trace.graphs import connected
+from crackgis.trace.nearest import search_tree
 from crackgis.trace.parts import split_parts, whole_parts
 from crackgis.trace.polylines import Flags, Floats, Ints
 

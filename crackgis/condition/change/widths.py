@@ -7,7 +7,8 @@ import pandas as pd
 
 from crackgis.condition.change.observed import Observed, Samples, places
 from crackgis.condition.change.stretches import Findings, even_pieces
-from crackgis.hfs.mesh import search_tree, to_xy
+from crackgis.hfs.mesh import to_xy
+from crackgis.trace.nearest import search_tree
 from crackgis.trace.polylines import Floats
 
 PAIRED_WITHIN_M = 0.1

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import shapely
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
+from crackgis.trace.nearest import search_tree
 from crackgis.trace.polylines import Floats, Ints, Polylines, norm, ranges
 
 SAME_M = 1e-6  # far above the rounding of map coordinates, far below a pixel
@@ -55,7 +55,7 @@ def _near_stretches(lines: NDArray[Any], marks: NDArray[Any], tolerance: float) 
         return _stretches()
     line, along, line_xy = _samples(lines[nearby], tolerance / 2)
     mark, _, mark_xy = _samples(marks, tolerance)
-    tree = KDTree(line_xy, balanced_tree=False, compact_nodes=False)
+    tree = search_tree(line_xy)
     distance, nearest = tree.query(mark_xy, distance_upper_bound=tolerance)
     found = np.isfinite(distance)
     mark, line, along = mark[found], nearby[line[nearest[found]]], along[nearest[found]]
