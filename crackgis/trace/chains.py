@@ -37,7 +37,9 @@ class Chains:
 
 
 def find_chains(skeleton: Skeleton) -> Chains:
-    pixels, offsets = _walk(skeleton.canvas, skeleton.pixels, skeleton.ring, _links())
+    pixels, offsets = _walk(
+        skeleton.canvas, skeleton.pixels, skeleton.stride, skeleton.ring, _links()
+    )
     return Chains(pixels, Polylines(skeleton.xy(pixels), offsets))
 
 
@@ -79,11 +81,11 @@ def _links() -> Ints:
 
 
 @jit
-def _walk(canvas: Bytes, pixels: Ints, ring: Ints, links: Ints) -> tuple[Ints, Ints]:
+def _walk(canvas: Bytes, pixels: Ints, stride: int, ring: Ints, links: Ints) -> tuple[Ints, Ints]:
     """Follow every link once: from the nodes first, then around loops that have no node."""
     path = np.empty(4 * len(pixels), np.int64)
     offsets = np.zeros(2 * len(pixels) + 1, np.int64)
-    size, chains, stride = 0, 0, ring[6]
+    size = chains = 0
     for loops in range(2):
         for start in pixels:
             if canvas[index(start)] == WALKED:

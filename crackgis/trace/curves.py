@@ -89,13 +89,12 @@ def _smooth(xy: Floats, offsets: Ints, reach: Floats) -> Floats:
             span = min(reach[i], last - first + 0.0)
             scale = 1 / (span * span)
             x, y, total = xy[i, 0], xy[i, 1], 1.0
-            is_clear = first + span <= i <= last - span
             for k in range(1, int(span) + 1):
                 u = k * k * scale
                 weight = (1 - u) * (1 - u) * (1 - 3 * u)
                 total += 2 * weight
                 for j in (i - k, i + k):
-                    if is_clear or first <= j <= last:
+                    if first <= j <= last:
                         x += weight * xy[index(j), 0]
                         y += weight * xy[index(j), 1]
                     else:  # beyond an end, the line turned half round about that end

@@ -23,10 +23,7 @@ class Skeleton:
         height, width = probability.shape
         self.stride = width + 2
         self.max_hole = max_hole
-        # Anticlockwise from the east, so even places are edge neighbours and odd ones corners.
-        self.ring = np.array([1, 1, 0, -1, -1, -1, 0, 1]) + self.stride * np.array(
-            [0, -1, -1, -1, 0, 1, 1, 1]
-        )
+        self.ring = np.array(_ring(self.stride))
         canvas = np.zeros((height + 2, self.stride), np.bool_)
         np.greater(probability, np.uint8(level), out=canvas[1:-1, 1:-1])
         self.canvas = canvas.reshape(-1).view(np.uint8)
@@ -73,7 +70,7 @@ class Skeleton:
         pixels = np.concatenate([self.pixels, added])
         queue = np.empty(len(pixels) + 1, np.int64)
         queue[: len(changed)] = changed
-        _thin(self.canvas, queue, len(changed), self.ring, _removable())
+        _thin(self.canvas, queue, len(changed), self.stride, _removable())
         self.pixels = np.sort(pixels[self.canvas[pixels] != OFF], kind="stable")
 
 
@@ -90,23 +87,27 @@ def _removable() -> Flags:
 
 
 @jit
+def _ring(stride: int) -> tuple[int, ...]:
+    """Anticlockwise from the east, so even places are edge neighbours and odd ones corners."""
+    return 1, 1 - stride, -stride, -1 - stride, -1, stride - 1, stride, stride + 1
+
+
+@jit
 def neighbourhood(canvas: Bytes, pixel: int, stride: int) -> np.uint64:
     """A bit for each set neighbour, in the order of `Skeleton.ring`."""
     code = 0
-    for k, step in enumerate(
-        (1, 1 - stride, -stride, -1 - stride, -1, stride - 1, stride, stride + 1)
-    ):
+    for k, step in enumerate(_ring(stride)):
         code |= (canvas[index(pixel + step)] != OFF) << k
     return index(code)
 
 
 @jit
-def _thin(canvas: Bytes, queue: Ints, waiting: int, ring: Ints, removable: Flags) -> None:
+def _thin(canvas: Bytes, queue: Ints, waiting: int, stride: int, removable: Flags) -> None:
     """Peel from the outside in. A pixel is looked at again only when a neighbour has gone.
 
     The lists grow by a sum, not a branch: no processor can predict a ragged mask.
     """
-    doomed, stride = np.empty_like(queue), ring[6]
+    doomed = np.empty_like(queue)
     for i in range(waiting):
         canvas[queue[i]] = FRESH
     turn = 0
@@ -123,8 +124,8 @@ def _thin(canvas: Bytes, queue: Ints, waiting: int, ring: Ints, removable: Flags
         for i in range(removed):
             canvas[index(doomed[i])] = OFF
         for i in range(removed):
-            for k in range(8):
-                pixel = doomed[i] + ring[k]
+            for step in _ring(stride):
+                pixel = doomed[i] + step
                 state = canvas[index(pixel)]
                 queue[index(kept)] = pixel
                 kept += state == SET
