@@ -95,6 +95,20 @@ def time_after_start_up(path, device):
         return record()["seconds"]["total"]
 
 
+def time_peers(orthomosaic, device, ours):
+    megapixels = open_orthomosaic(orthomosaic).grid.box.pixels / 1e6
+    for package, (script, output) in PEERS.items():
+        if not find_spec(package):
+            print(f"{package} is not installed, and was not timed")
+            continue
+        with tempfile.TemporaryDirectory() as folder:
+            command = [sys.executable, HERE / script, orthomosaic, Path(folder, output)]
+            _, together, _, steps = watched([*command, "--device", device])
+        peer = megapixels / sum(json.loads(steps).values())
+        print(f"{package}, after its imports: {peer:.1f} MP/s in {together / 1e9:.1f} GB")
+        print(f"  {steps.strip()}\n  crackgis is {ours / peer:.1f} times as fast")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("survey", type=Path)
@@ -115,17 +129,8 @@ def main():
     bare = sum(len(plan.windows(plan.box)) for plan in plans) / json.loads(rates)["ours"]
     print(f"bare network: {megapixels / bare:.1f} MP/s; crackgis reaches {bare / seconds:.0%}")
 
-    for package, (script, output) in PEERS.items() if args.peer_on else ():
-        if not find_spec(package):
-            print(f"{package} is not installed, and was not timed")
-            continue
-        with tempfile.TemporaryDirectory() as folder:
-            command = [sys.executable, HERE / script, args.peer_on, Path(folder, output)]
-            _, together, _, steps = watched([*command, *device])
-        pixels = open_orthomosaic(args.peer_on).grid.box.pixels
-        peer = pixels / 1e6 / sum(json.loads(steps).values())
-        print(f"{package}, after its imports: {peer:.1f} MP/s in {together / 1e9:.1f} GB")
-        print(f"  {steps.strip()}\n  crackgis is {ours / peer:.1f} times as fast")
+    if args.peer_on:
+        time_peers(args.peer_on, args.device, ours)
 
 
 if __name__ == "__main__":
